@@ -100,6 +100,18 @@ fn a_missing_hook_is_named_and_setup_mends_it() {
 }
 
 #[test]
+fn one_hook_after_every_tool_will_do_until_setup_splits_it() {
+    let home = Home::with_claude();
+    home.pitcrew(&["setup"]).ok();
+    let wanted = settings(&home);
+    let as_it_was = json!([{"hooks": wanted["hooks"]["PostToolUse"][1]["hooks"]}]);
+    edit_settings(&home, |settings| settings["hooks"]["PostToolUse"] = as_it_was);
+    Report::of(&home).has("ok", "hooks", &["all 15"]);
+    home.pitcrew(&["setup"]).ok();
+    assert_eq!(settings(&home), wanted);
+}
+
+#[test]
 fn disabled_hooks_are_a_failure() {
     let home = set_up();
     edit_settings(&home, |settings| settings["disableAllHooks"] = json!(true));

@@ -94,14 +94,14 @@ fn setup_registers_the_plugins_hooks_by_absolute_path_and_starts_the_daemon() {
         }
     }
     assert_eq!(read(&settings_file(&home)), format!("{expected:#}\n"));
-    assert!(said.contains("Added 15 hooks") && said.contains("Added /pitcrew:health"), "{said}");
+    assert!(said.contains("Added 16 hooks") && said.contains("Added /pitcrew:health"), "{said}");
     assert_eq!(status(&home)["running"], true);
 }
 
 #[test]
 fn every_timeout_outlasts_the_clients_own_limit() {
     let hooks = our_hooks(&plugin_hooks());
-    assert_eq!(hooks.len(), 15);
+    assert_eq!(hooks.len(), 16);
     for (event, handler) in hooks {
         let limit = if event == "SessionStart" { 20 } else { 5 };
         assert!(handler["timeout"].as_u64().unwrap() > limit, "{event}");
@@ -129,7 +129,7 @@ fn other_peoples_hooks_and_a_symlink_survive_two_installs_and_an_uninstall() {
     assert!(home.pitcrew(&["setup"]).ok().contains("up to date"));
     assert_eq!(read(&target), once);
     let merged = settings(&home);
-    assert_eq!(our_hooks(&merged).len(), 15);
+    assert_eq!(our_hooks(&merged).len(), 16);
     assert_eq!(merged["hooks"]["SessionStart"][0]["hooks"][0]["command"], "echo hello");
     let keys: Vec<_> = merged.as_object().unwrap().keys().collect();
     assert_eq!(keys, ["zebra", "permissions", "hooks", "apple"]);
@@ -163,7 +163,7 @@ fn uninstall_gives_back_every_byte_however_the_file_was_saved() {
         write(&settings_file(&home), &original);
         home.pitcrew(&["setup"]).ok();
         home.pitcrew(&["setup"]).ok();
-        assert_eq!(our_hooks(&settings(&home)).len(), 15, "{original:?}");
+        assert_eq!(our_hooks(&settings(&home)).len(), 16, "{original:?}");
         home.pitcrew(&["uninstall"]).ok();
         assert_eq!(read(&settings_file(&home)), original);
     }
@@ -246,7 +246,7 @@ fn hooks_that_share_a_group_with_ours_or_wrap_our_client_are_the_users() {
 
     home.pitcrew(&["setup"]).ok();
     let merged = settings(&home);
-    assert_eq!(our_hooks(&merged).len(), 15);
+    assert_eq!(our_hooks(&merged).len(), 16);
     assert_eq!(merged["hooks"]["PreToolUse"][1]["matcher"], "Bash|Monitor");
 
     home.pitcrew(&["uninstall"]).ok();
@@ -268,7 +268,7 @@ fn an_install_that_moved_is_updated_in_place() {
     fs::rename(&old, &new).unwrap();
 
     let said = run(&home, &new.join("pitcrew"), &["setup"]);
-    assert!(said.contains("Updated 15 hooks") && said.contains("Updated /pitcrew:"), "{said}");
+    assert!(said.contains("Updated 16 hooks") && said.contains("Updated /pitcrew:"), "{said}");
     assert_eq!(read(&settings_file(&home)), before.replace("/old/pitcrew", "/new/pitcrew"));
     home.pitcrew(&["uninstall"]).ok();
     assert_eq!(read(&settings_file(&home)), USERS_SETTINGS);
@@ -281,11 +281,11 @@ fn every_written_command_works_from_a_path_with_spaces_quotes_and_dollars() {
     run(&home, &bin.join("pitcrew"), &["setup"]);
 
     let hooks = our_hooks(&settings(&home));
-    assert_eq!(hooks.len(), 15);
+    assert_eq!(hooks.len(), 16);
     for (event, handler) in hooks {
         // With `args`, Claude Code runs the command as it stands, without a shell.
-        assert_eq!(handler["args"], json!([]));
         let mut command = home.command(handler["command"].as_str().unwrap());
+        command.args(handler["args"].as_array().unwrap().iter().flat_map(Value::as_str));
         let payload = json!({"hook_event_name": event, "session_id": "s", "cwd": home.root});
         harness::run(&mut command, payload.to_string().as_bytes()).reply();
     }
@@ -315,14 +315,14 @@ fn a_users_own_slash_command_is_neither_overwritten_nor_removed() {
 fn a_dry_run_names_the_changes_and_makes_none() {
     let home = Home::with_claude();
     let report = home.pitcrew(&["setup", "--dry-run", "--json"]).json();
-    let hooks = json!({"action": "add", "what": "15 hooks", "path": settings_file(&home)});
+    let hooks = json!({"action": "add", "what": "16 hooks", "path": settings_file(&home)});
     assert_eq!(report["changes"][0], hooks);
     assert_eq!(fs::read_dir(home.root.join(".claude")).unwrap().count(), 0);
     assert_eq!(status(&home)["running"], false);
 
     home.pitcrew(&["setup"]).ok();
-    assert!(home.pitcrew(&["uninstall", "--dry-run"]).ok().contains("Would remove 15 hooks"));
-    assert_eq!(our_hooks(&settings(&home)).len(), 15);
+    assert!(home.pitcrew(&["uninstall", "--dry-run"]).ok().contains("Would remove 16 hooks"));
+    assert_eq!(our_hooks(&settings(&home)).len(), 16);
     assert_eq!(status(&home)["running"], true);
 }
 

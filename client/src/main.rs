@@ -26,6 +26,8 @@ use shared::parent::Parent;
 use shared::paths::Paths;
 use shared::payload::Payload;
 
+const ASYNC: &str = "--async";
+
 // The unwinder is linked statically. Loading the shared one would take a tenth of a hook's time.
 #[cfg(all(target_os = "linux", target_env = "gnu"))]
 #[link(name = "gcc_eh", kind = "static", modifiers = "-bundle")]
@@ -72,7 +74,8 @@ fn run(
     words: &[String],
 ) -> Result<(), Box<dyn std::error::Error>> {
     let now = SystemTime::now();
-    let argument = words.first().cloned();
+    let is_async = words.iter().any(|word| word == ASYNC);
+    let argument = words.iter().find(|word| *word != ASYNC).cloned();
     match argument.as_deref() {
         Some("statusline") => return Ok(statusline::run(paths, agent.as_deref(), &words[1..])?),
         // Help goes to stderr, because the agent would pass plain stdout to the model.
@@ -106,6 +109,7 @@ fn run(
     payload.set(EVENT_NAME, &name);
     envelope.verdict = verdict;
     envelope.can_wait = name == REQUEST;
+    envelope.is_async = is_async;
     envelope.stamp(now);
     envelope.forward_environment();
     envelope.pid_namespace = envelope.pid_namespace.or_else(envelope::pid_namespace);
@@ -130,11 +134,12 @@ fn run(
 fn help() -> String {
     format!(
         "\
-Usage: pitcrew-hook [--agent NAME] [EVENT] < payload.json
+Usage: pitcrew-hook [--agent NAME] [{ASYNC}] [EVENT] < payload.json
        pitcrew-hook statusline [-- COMMAND…]
 
 An agent runs this for each hook event; `pitcrew setup` registers it.
 NAME is claude-code (the default), codex or gemini.
+{ASYNC} says that the agent does not wait for this hook.
 EVENT names the event of a hand-typed payload that has no {EVENT_NAME}.
 COMMAND is a status line of your own. It gets the same input, and is shown in place of ours."
     )

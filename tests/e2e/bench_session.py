@@ -7,9 +7,10 @@ import json
 import shutil
 import statistics
 import time
+from collections.abc import Sequence
 
 from case import Case
-from mock_api import call, say
+from mock_api import Turn, call, say
 
 CALLS = 100
 ROUNDS = 21
@@ -17,8 +18,7 @@ MOST_ADDED = 0.2
 
 
 class Session(Case):
-    def session(self) -> tuple[str, float]:
-        turns = [call("Bash", command=f"echo step {number}") for number in range(CALLS)]
+    def session(self, turns: Sequence[Turn]) -> tuple[str, float]:
         start = time.perf_counter()
         run = self.claude.headless("Run the steps", [*turns, say("Done.")])
         return run.session, time.perf_counter() - start
@@ -35,16 +35,25 @@ class Session(Case):
         path.write_text(json.dumps(settings))
         return original
 
-    def test_pitcrew_adds_little(self) -> None:
-        self.session()
+    def test_pitcrew_adds_little_to_a_command(self) -> None:
+        self.compare([call("Bash", command=f"echo step {number}") for number in range(CALLS)])
+
+    def test_pitcrew_adds_little_to_a_read(self) -> None:
+        files = [self.account.project / f"{number}.txt" for number in range(CALLS)]
+        for file in files:
+            file.write_text(f"step {file.stem}\n")
+        self.compare([call("Read", file_path=str(file)) for file in files])
+
+    def compare(self, turns: Sequence[Turn]) -> None:
+        self.session(turns)
         bare, idle, ours = [], [], []
         for _ in range(ROUNDS):
-            bare.append(self.session()[1])
+            bare.append(self.session(turns)[1])
             self.pitcrew.run("setup")
             settings = self.make_hooks_idle()
-            idle.append(self.session()[1])
+            idle.append(self.session(turns)[1])
             (self.account.claude_dir / "settings.json").write_bytes(settings)
-            session, took = self.session()
+            session, took = self.session(turns)
             ours.append(took)
             self.assertEqual(self.pitcrew.session(session)["tool_calls"], CALLS)
             self.pitcrew.run("uninstall")

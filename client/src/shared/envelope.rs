@@ -37,6 +37,9 @@ pub struct Envelope {
     /// Whether the hook is able to wait for the user's answer to its request.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub can_wait: bool,
+    /// Whether the agent has gone on without waiting for the hook.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_async: bool,
     /// The guard's verdict, which the daemon records.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub verdict: Option<Verdict>,

@@ -115,5 +115,6 @@ pub(crate) fn decode(payload: &mut Payload, mut envelope: Envelope) -> Result<Ev
     let has_given_id = has_given_id && !matches!(event.kind, Kind::SessionStart { .. });
     let digest =
         event.digest.filter(|_| !has_given_id).map(|it| it ^ i64::from(event.pid.unwrap_or(0)));
-    Ok(Event { id, time, digest, can_wait: envelope.can_wait, agent, pid, pane, ..event })
+    let (can_wait, is_async) = (envelope.can_wait, envelope.is_async);
+    Ok(Event { id, time, digest, can_wait, is_async, agent, pid, pane, ..event })
 }

@@ -71,6 +71,9 @@ pub struct Event {
     pub summary: Option<String>,
     /// Whether the hook that sent it is able to wait for the user's answer.
     pub can_wait: bool,
+    /// Whether the agent has gone on without waiting for the hook. It then shows no title from the reply,
+    /// and would give the model what is meant for the user.
+    pub is_async: bool,
     /// What a [`Kind::Request`] asks. It is filled in once the call has been redacted.
     pub request: Option<Box<Request>>,
     /// Whether the event ends a turn because the model's provider refused it for a limit.

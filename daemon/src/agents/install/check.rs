@@ -41,13 +41,13 @@ pub(in crate::agents) fn unreadable(file: &Path, error: &anyhow::Error) -> Findi
 
 /// Whether a file has all the hooks that are wanted.
 pub(in crate::agents) fn hooks(file: &Path, found: &[Hook], wanted: &[Hook]) -> Finding {
-    let missing = wanted.iter().filter(|want| !found.iter().any(|hook| hook.same_trigger(want)));
+    let missing = wanted.iter().filter(|want| !found.iter().any(|hook| hook.covers(want)));
     let (missing, file) = (Vec::from_iter(missing.map(|hook| hook.event.as_str())), file.display());
     match missing[..] {
         _ if found.is_empty() => {
             Finding::fail(HOOKS, format!("none registered in {file}"), RUN_SETUP)
         }
-        [] => Finding::ok(HOOKS, format!("all {} registered in {file}", wanted.len())),
+        [] => Finding::ok(HOOKS, format!("all {} registered in {file}", found.len())),
         _ => Finding::fail(HOOKS, format!("{} missing from {file}", missing.join(", ")), RUN_SETUP),
     }
 }

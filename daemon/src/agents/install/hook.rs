@@ -65,6 +65,11 @@ impl Hook {
         self.event == other.event && self.matcher == other.matcher
     }
 
+    /// Whether this one runs whenever the other would.
+    pub(super) fn covers(&self, other: &Self) -> bool {
+        self.same_trigger(other) || (self.event == other.event && self.matcher.is_none())
+    }
+
     /// Goes by the program's name and not its folder, so that an install that moved is found.
     /// A shell line that does more than name the client is the user's own work.
     pub(super) fn is_ours(&self) -> bool {

@@ -74,14 +74,8 @@ fn on_event(context: &Context, output: &mut Output) -> Result<()> {
         }
         _ => return Ok(()),
     };
-    // A hook that waits for an answer prints nothing until then.
-    let may_wait = event.can_wait && context.config.inbox.answers && event.pane.is_none();
-    if let Some(pid) = event.pid.filter(|_| may_wait) {
-        let title = title.clone();
-        output.after_commit(move |_| painter::paint(Screen::Of(pid), title));
-    }
-    let pane = event.pane.clone();
-    output.after_commit(|committed| show(committed, pane, title));
+    let target = Target::of(context);
+    output.after_commit(|committed| target.show(committed, title));
     Ok(())
 }
 
@@ -104,30 +98,46 @@ fn on_observed(observed: &Observed, output: &mut Output) -> Result<()> {
     Ok(())
 }
 
-fn show(committed: &mut Committed, pane: Option<Pane>, title: String) {
-    // Inside tmux, the agent wraps the hook's sequence in such a way that the pane never sees it.
-    if let Some(pane) = pane {
-        painter::paint(Screen::Pane(pane), title.clone());
+/// Where an event's title goes.
+struct Target {
+    pane: Option<Pane>,
+    pid: Option<i32>,
+    /// Whether the agent sets the title from the hook's reply, and at once.
+    takes_reply: bool,
+}
+
+impl Target {
+    fn of(&Context { event, config, .. }: &Context) -> Target {
+        // A hook that waits for an answer prints nothing until then.
+        let may_wait = event.can_wait && config.inbox.answers;
+        let takes_reply = !(may_wait || event.is_async);
+        Target { pane: event.pane.clone(), pid: event.pid, takes_reply }
     }
-    committed.set_title(title);
+
+    fn show(self, committed: &mut Committed, title: String) {
+        match (self.pane, self.pid) {
+            // Inside tmux, the agent wraps the hook's sequence in such a way that the pane never sees it.
+            (Some(pane), _) => painter::paint(Screen::Pane(pane), title.clone()),
+            (_, Some(pid)) if self.takes_reply => painter::overtake(Screen::Of(pid), title.clone()),
+            (_, Some(pid)) => painter::paint(Screen::Of(pid), title.clone()),
+            (None, None) => {}
+        }
+        committed.set_title(title);
+    }
 }
 
 /// Shows the to-do in progress or, if there is none, the call.
-fn show_activity(
-    Context { event, .. }: &Context,
-    call: &ToolCall,
-    label: &str,
-    output: &mut Output,
-) {
+fn show_activity(context: &Context, call: &ToolCall, label: &str, output: &mut Output) {
     let change = match call.action().kind {
         ActionKind::Todos(change) if !call.failed => Some(change),
         _ => None,
     };
-    let (agent, session, pane) = (event.agent, event.session_key(), event.pane.clone());
+    let (agent, session) = (context.event.agent, context.event.session_key());
+    let target = Target::of(context);
     let (of_call, label) = (call.activity(), label.to_owned());
     output.after_commit(move |committed| {
         let activity = current_todo(session, change).unwrap_or(of_call);
-        show(committed, pane, working(agent, &activity, &label));
+        target.show(committed, working(agent, &activity, &label));
     });
 }
 

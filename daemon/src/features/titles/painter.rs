@@ -19,10 +19,11 @@ const LIMIT: Duration = Duration::from_secs(2);
 /// Lets the hook finish before a process is started, and gathers a burst of calls into one title.
 const GATHER: Duration = Duration::from_millis(50);
 
+/// A title stays here until it has been set.
 static WAITING: Mutex<Vec<(Screen, String)>> = Mutex::new(Vec::new());
 static NOTIFIER: Notifier = Notifier::new();
 
-#[derive(PartialEq)]
+#[derive(Clone, PartialEq)]
 pub(super) enum Screen {
     Pane(Pane),
     /// The terminal of this process.
@@ -36,16 +37,24 @@ pub(super) fn paint(screen: Screen, title: String) {
     NOTIFIER.notify();
 }
 
+/// For a title that is set in another way: keeps an older one from being set after it.
+pub(super) fn overtake(screen: Screen, title: String) {
+    if WAITING.lock().iter().any(|(other, _)| *other == screen) {
+        paint(screen, title);
+    }
+}
+
 pub(super) fn forever() {
     loop {
         NOTIFIER.wait(None);
         std::thread::sleep(GATHER);
-        let waiting = std::mem::take(&mut *WAITING.lock());
-        for (screen, title) in waiting {
-            let painted = match screen {
-                Screen::Pane(pane) => in_pane(&pane, &title),
-                Screen::Of(pid) => on_terminal(pid, &title),
+        let waiting = WAITING.lock().clone();
+        for entry in waiting {
+            let painted = match &entry {
+                (Screen::Pane(pane), title) => in_pane(pane, title),
+                (Screen::Of(pid), title) => on_terminal(*pid, title),
             };
+            WAITING.lock().retain(|other| *other != entry);
             // Without the reason, which could quote the title.
             if painted.is_err() {
                 tracing::debug!("cannot set a title");
