@@ -62,6 +62,7 @@ mod sessions;
 mod setup;
 mod stats;
 mod storage;
+mod stored_once;
 mod stories;
 mod succession;
 mod titles;

@@ -205,9 +205,12 @@ fn what_older_rules_stored_is_judged_by_its_command_and_its_file() {
     home.post_event(&bash("s", "placeholder", "Winter2026x"));
     home.post_event(&tool("s", "Edit", json!({}), json!({})));
     home.pitcrew(&["daemon", "stop"]).ok();
-    for (id, input) in [(1, json!({"command": "pass show web/shop"})), (2, edit)] {
-        let packed = hex::encode(zstd::bulk::compress(input.to_string().as_bytes(), 1).unwrap());
-        home.sql(&format!("UPDATE items SET input = x'{packed}' WHERE id = {id}"));
+    let packed =
+        |it: Value| hex::encode(zstd::bulk::compress(it.to_string().as_bytes(), 1).unwrap());
+    let shown = (json!({"command": "pass show web/shop"}), json!({"stdout": "Winter2026x"}));
+    for (id, (input, output)) in [(1, shown), (2, (edit, json!({})))] {
+        home.sql(&format!("UPDATE items SET input = x'{}' WHERE id = {id}", packed(input)));
+        home.sql(&format!("UPDATE outputs SET output = x'{}' WHERE item = {id}", packed(output)));
     }
     assert_eq!(scrub(&home, "--yes")["changed"], json!({"tool_calls": 2}));
     for secret in ["Winter2026x", "Autumn2025x"] {

@@ -62,6 +62,7 @@ pub mod for_tests {
     pub use crate::compat::decode;
     pub use crate::engine::{Arrival, admit};
     pub use crate::features::alerts::review as review_alerts;
+    pub use crate::record::calls::input_and_output;
     pub use crate::server::backlog::waiting as spooled;
     pub use crate::text::segment;
 }

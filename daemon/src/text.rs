@@ -101,6 +101,10 @@ pub fn grouped(number: i64) -> String {
 
 /// A hash of text that must be recognised later, but not stored.
 pub fn fingerprint<'a>(parts: impl IntoIterator<Item = &'a str>) -> i64 {
+    fingerprint_of_bytes(parts.into_iter().map(str::as_bytes))
+}
+
+pub fn fingerprint_of_bytes<'a>(parts: impl IntoIterator<Item = &'a [u8]>) -> i64 {
     let mut hash = Sha256::new();
     for part in parts {
         hash.update((part.len() as u64).to_le_bytes());

@@ -5,6 +5,7 @@ pub mod browser;
 pub mod clock;
 pub mod events;
 pub mod install;
+mod leaks;
 pub mod listener;
 pub mod model;
 pub mod ntfy;
@@ -65,7 +66,13 @@ pub fn run(command: &mut Command, stdin: &[u8]) -> Run {
     let mut child = spawn(piped);
     let mut input = child.stdin.take().unwrap();
     let output = std::thread::scope(|scope| {
-        scope.spawn(move || input.write_all(stdin));
+        // So little fits into any pipe.
+        if stdin.len() <= 4096 {
+            let _ = input.write_all(stdin);
+            drop(input);
+        } else {
+            scope.spawn(move || input.write_all(stdin));
+        }
         child.wait_with_output().unwrap()
     });
     let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
@@ -293,37 +300,6 @@ impl Home {
         let mut git = self.command("git");
         git.env("GIT_CONFIG_NOSYSTEM", "1").args(settings.iter().flat_map(|it| ["-c", it]));
         run(git.args(args).current_dir(folder), b"").ok()
-    }
-
-    /// The files of ours that hold `needle`: in their bytes, or in a zstd frame anywhere in them.
-    pub fn files_holding(&self, needle: &str) -> Vec<PathBuf> {
-        self.files_matching(&regex::escape(needle), &[&self.paths.data_dir])
-    }
-
-    /// The same for any letter case, which the search index and notes' names change. It also looks in
-    /// the journal.
-    pub fn files_holding_in_any_case(&self, needle: &str) -> Vec<PathBuf> {
-        let folders: [&Path; 2] = [&self.paths.data_dir, &self.root.join(".local/share/ai")];
-        self.files_matching(&format!("(?i-u){}", regex::escape(needle)), &folders)
-    }
-
-    fn files_matching(&self, pattern: &str, folders: &[&Path]) -> Vec<PathBuf> {
-        let finder = regex::bytes::Regex::new(pattern).unwrap();
-        let frames = regex::bytes::Regex::new(r"(?-u)\x28\xb5\x2f\xfd").unwrap();
-        let holds = |bytes: &[u8]| {
-            finder.is_match(bytes)
-                || frames.find_iter(bytes).any(|frame| {
-                    let mut text = Vec::new();
-                    let decoder = zstd::Decoder::with_buffer(&bytes[frame.start()..]).unwrap();
-                    let _ = std::io::copy(&mut decoder.single_frame(), &mut text);
-                    finder.is_match(&text)
-                })
-        };
-        let is_named_so = |file: &Path| holds(file.file_name().unwrap().as_encoded_bytes());
-        let files = folders.iter().flat_map(|folder| files_under(folder));
-        files
-            .filter(|file| is_named_so(file) || fs::read(file).is_ok_and(|it| holds(&it)))
-            .collect()
     }
 }
 

@@ -43,10 +43,13 @@ pub(crate) fn expire(db: &Connection, time: Time) -> Result<usize> {
     Ok(receipts::expire(db, time)? + turns::expire(db, time)?)
 }
 
-/// Makes a database agree with itself again after rows were lost to damage.
-pub(crate) fn mend_salvaged(db: &Connection) -> Result<()> {
+/// Makes a database agree with itself again after rows were lost to damage. Names the tables from which
+/// it had to drop rows.
+pub(crate) fn mend_salvaged(db: &Connection) -> Result<Vec<String>> {
+    let garbled = salvaged::drop_garbled(db)?;
     salvaged::mend(db)?;
     crate::features::usage::discard_sums(db)?;
     // The next import then reads each transcript again, and brings back what was lost of it.
-    transcripts::drop_bookmarks(db)
+    transcripts::drop_bookmarks(db)?;
+    Ok(garbled)
 }

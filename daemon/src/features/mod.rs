@@ -20,6 +20,7 @@ pub(crate) mod mute;
 pub(crate) mod otlp;
 pub(crate) mod overlaps;
 pub(crate) mod recall;
+pub(crate) mod repack;
 pub(crate) mod retention;
 pub(crate) mod running;
 pub(crate) mod scripts;

@@ -5,10 +5,11 @@ use std::path::Path;
 use anyhow::Result;
 use rusqlite::{Connection, params};
 
+use super::calls::{self, PackedCall};
 use super::reconcile::{self, Identity};
 use super::{changes, sessions, verdicts};
 use crate::event::{Agent, MessageKind, Objection, ToolCall};
-use crate::store::packed::{pack, pack_json};
+use crate::store::packed::pack;
 use crate::time::Time;
 
 /// Where a new item belongs, and where it came from.
@@ -61,8 +62,7 @@ struct Call {
     /// Its `input` and `output` are null.
     about: ToolCall,
     content_key: i64,
-    input: Vec<u8>,
-    output: Vec<u8>,
+    packed: PackedCall,
     finished: bool,
 }
 
@@ -95,8 +95,7 @@ impl NewItem {
         Ok(NewItem(Packed::Call(Box::new(Call {
             about: call.without_json(),
             content_key: reconcile::call_key(call),
-            input: pack_json(&call.input)?,
-            output: pack_json(&call.output)?,
+            packed: PackedCall::of(call)?,
             finished,
         }))))
     }
@@ -187,16 +186,18 @@ fn call(db: &Connection, origin: &Origin, new: &Call) -> Result<bool> {
     if claim(db, origin, new.content_key, call.use_id.as_deref(), new.finished)? {
         return Ok(false);
     }
+    let cwd = origin.cwd.to_string_lossy();
+    let place = calls::place(db, origin.session, origin.prompt_id, Some(&cwd))?;
     let mut insert = db.prepare_cached(
-        "INSERT INTO items (session, time, kind, prompt_id, agent_id, failed, truncated, tool,
-                            tool_type, tool_use_id, file_path, cwd, duration_ms, input,
+        "INSERT INTO items (session, time, kind, place, agent_id, failed, truncated, tool,
+                            tool_type, tool_use_id, file_path, duration_ms, input,
                             unfinished, content_key, line_key, hooked, outcome)
-         VALUES (?, ?, 'tool', ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?16, ?16 IS NULL, ?17)",
+         VALUES (?, ?, 'tool', ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?15, ?15 IS NULL, ?16)",
     )?;
     let item = insert.insert(params![
         origin.session,
         origin.time,
-        origin.prompt_id,
+        place,
         origin.subagent,
         call.failed && call.outcome.is_none(),
         call.truncated,
@@ -204,16 +205,14 @@ fn call(db: &Connection, origin: &Origin, new: &Call) -> Result<bool> {
         call.tool_type,
         call.use_id,
         call.file_path,
-        origin.cwd.to_string_lossy(),
         call.duration_ms,
-        new.input,
+        new.packed.input,
         !new.finished,
         new.content_key,
         origin.line_key,
         call.outcome,
     ])?;
-    db.prepare_cached("INSERT INTO outputs (item, time, output) VALUES (?, ?, ?)")?
-        .execute(params![item, origin.time, new.output])?;
+    new.packed.insert_output(db, item, origin.time)?;
     if !call.failed && call.outcome.is_none() && new.finished {
         changes::insert(db, item, &call.files)?;
     }

@@ -4,6 +4,7 @@
 use anyhow::Result;
 use rusqlite::{Connection, OptionalExtension, params};
 
+use super::calls::PROMPT_ID;
 use crate::event::Agent;
 use crate::store::packed::unpack;
 use crate::time::Time;
@@ -16,7 +17,6 @@ struct Place {
     subagent: Option<String>,
 }
 
-const PLACE: &str = "SELECT id, time, prompt_id, agent_id";
 /// The items of session 1 before the time 2 and the id 3.
 const BEFORE: &str =
     "FROM items INDEXED BY items_by_session WHERE session = ?1 AND (time, id) < (?2, ?3)";
@@ -29,12 +29,12 @@ pub(crate) fn prompt_behind(db: &Connection, call: i64) -> Result<Option<(i64, S
     )?;
     let found: Option<(i64, Agent)> = find.query_row([call], |row| row.try_into()).optional()?;
     let Some((session, agent)) = found else { return Ok(None) };
-    let mut next = place(db, &format!("{PLACE} FROM items WHERE id = ?"), [call])?;
+    let mut next = place(db, "FROM items WHERE id = ?", [call])?;
     // Each round leads to an earlier item.
     while let Some(at) = next {
         let at = start_of_subagent(db, session, &at)?.unwrap_or(at);
         let sql = format!(
-            "{PLACE} {BEFORE} AND kind = 'prompt' AND agent_id IS NULL AND coalesce(prompt_id = ?4, 1) {LATEST}"
+            "{BEFORE} AND kind = 'prompt' AND agent_id IS NULL AND coalesce(prompt_id = ?4, 1) {LATEST}"
         );
         let Some(prompt) = place(db, &sql, params![session, at.time, at.id, at.turn])? else {
             break;
@@ -51,7 +51,7 @@ pub(crate) fn prompt_behind(db: &Connection, call: i64) -> Result<Option<(i64, S
 fn start_of_subagent(db: &Connection, session: i64, at: &Place) -> Result<Option<Place>> {
     let Some(subagent) = &at.subagent else { return Ok(None) };
     let values = params![session, at.time, at.id, subagent];
-    let own = format!("{PLACE} {BEFORE} AND agent_id = ?4");
+    let own = format!("{BEFORE} AND agent_id = ?4");
     match place(db, &format!("{own} AND kind = 'prompt' {LATEST}"), values)? {
         None => place(db, &format!("{own} ORDER BY time, id LIMIT 1"), values),
         task => Ok(task),
@@ -67,7 +67,7 @@ fn behind_report(
     call: Option<&str>,
 ) -> Result<Option<Place>> {
     let earlier = |condition: &str, value: Option<&str>| {
-        let sql = format!("{PLACE} {BEFORE} AND {condition} {LATEST}");
+        let sql = format!("{BEFORE} AND {condition} {LATEST}");
         place(db, &sql, params![session, report.time, report.id, value])
     };
     let of_its_turn = "kind = 'prompt' AND agent_id IS NULL AND prompt_id = ?4";
@@ -80,7 +80,9 @@ fn behind_report(
     }
 }
 
-fn place(db: &Connection, sql: &str, values: impl rusqlite::Params) -> Result<Option<Place>> {
-    let found = db.prepare_cached(sql)?.query_row(values, |row| row.try_into()).optional()?;
+/// `from` is a query from its FROM on.
+fn place(db: &Connection, from: &str, values: impl rusqlite::Params) -> Result<Option<Place>> {
+    let sql = format!("SELECT id, time, {PROMPT_ID}, agent_id {from}");
+    let found = db.prepare_cached(&sql)?.query_row(values, |row| row.try_into()).optional()?;
     Ok(found.map(|(id, time, turn, subagent)| Place { id, time, turn, subagent }))
 }

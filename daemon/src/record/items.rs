@@ -6,9 +6,9 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use utoipa::ToSchema;
 
-use super::{mentions, reconcile, tombstones};
+use super::{calls, mentions, reconcile, tombstones};
 use crate::event::{Agent, FileChange, Outcome, RawCall, ToolType};
-use crate::store::packed::{unpack, unpack_json};
+use crate::store::packed::unpack;
 use crate::store::page::{Page, Window};
 use crate::time::Time;
 
@@ -129,9 +129,10 @@ impl Observation {
 }
 
 pub(super) const SELECT: &str = "SELECT items.time, items.id, host_id, agent, kind, agent_id, by_person, failed,
-    automatic, outcome, truncated, tool, tool_type, tool_use_id, file_path, items.cwd, duration_ms, session, text, input, output
+    automatic, outcome, truncated, tool, tool_type, tool_use_id, file_path, duration_ms, session, text, input, output,
+    coalesce(items.cwd, (SELECT cwd FROM call_places WHERE call_places.id = place)) AS cwd
     FROM items CROSS JOIN sessions ON sessions.id = items.session
-    LEFT JOIN outputs ON outputs.item = items.id";
+    LEFT JOIN record_outputs AS outputs ON outputs.item = items.id";
 
 /// The tool calls of the session with this row, or of all sessions.
 pub(crate) fn observations(
@@ -178,10 +179,10 @@ pub(super) fn inputs_between(
     until: Time,
 ) -> Result<Vec<Value>> {
     let mut select = db.prepare_cached(
-        "SELECT input FROM items WHERE session = ? AND time > ? AND time <= ? AND tool = ? AND agent_id IS ?",
+        "SELECT file_path, input FROM items
+         WHERE session = ? AND time > ? AND time <= ? AND tool = ? AND agent_id IS ?",
     )?;
-    let read = |row: &Row| unpack_json(row.get_ref(0)?.as_blob()?);
-    select.query_and_then(params![session, after, until, tool, subagent], read)?.collect()
+    select.query_and_then(params![session, after, until, tool, subagent], calls::input)?.collect()
 }
 
 fn list<T>(
@@ -228,8 +229,7 @@ fn message(row: &Row) -> Result<Message> {
 }
 
 fn observation(row: &Row) -> Result<Observation> {
-    let json =
-        |column| row.get_ref(column)?.as_blob_or_null()?.map_or(Ok(Value::Null), unpack_json);
+    let (input, output) = calls::input_and_output(row)?;
     Ok(Observation {
         id: row.get("id")?,
         session_id: row.get("host_id")?,
@@ -242,8 +242,8 @@ fn observation(row: &Row) -> Result<Observation> {
         agent_id: row.get("agent_id")?,
         failed: row.get("failed")?,
         outcome: row.get("outcome")?,
-        input: json("input")?,
-        output: json("output")?,
+        input,
+        output,
         truncated: row.get("truncated")?,
         pruned: row.get_ref("output")?.as_blob_or_null()?.is_none(),
         duration_ms: row.get("duration_ms")?,

@@ -7,6 +7,7 @@ use std::path::Path;
 use anyhow::Result;
 use rusqlite::{Connection, OptionalExtension, params};
 
+use super::calls::PROMPT_ID;
 use super::items::{self, Item, Observation};
 use super::sessions;
 use crate::event::Agent;
@@ -105,13 +106,13 @@ pub(crate) fn work(
 
 /// Whether an item names a turn whose prompt the record does not have, as after `forget`.
 pub(crate) fn lacks_prompt(db: &Connection, id: i64) -> Result<bool> {
-    let mut find = db.prepare_cached(
-        "SELECT 1 FROM items WHERE id = ? AND prompt_id IS NOT NULL AND agent_id IS NULL AND (
+    let mut find = db.prepare_cached(&format!(
+        "SELECT 1 FROM items WHERE id = ? AND {PROMPT_ID} IS NOT NULL AND agent_id IS NULL AND (
              SELECT 1 FROM items AS prompt INDEXED BY items_by_session
              WHERE prompt.session = items.session AND prompt.time <= items.time
-               AND prompt.kind = 'prompt' AND prompt.prompt_id = items.prompt_id
-             ORDER BY prompt.time DESC LIMIT 1) IS NULL",
-    )?;
+               AND prompt.kind = 'prompt' AND prompt.prompt_id = {PROMPT_ID}
+             ORDER BY prompt.time DESC LIMIT 1) IS NULL"
+    ))?;
     Ok(find.exists([id])?)
 }
 

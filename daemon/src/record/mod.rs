@@ -2,6 +2,7 @@
 //! module writes these tables. Others read them through these functions or the `record_*` views.
 
 pub(crate) mod add;
+pub(crate) mod calls;
 pub(crate) mod cause;
 pub(crate) mod changes;
 pub(crate) mod copied;

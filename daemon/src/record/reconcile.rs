@@ -3,20 +3,22 @@
 //! The one that comes second claims the other's row. A row can be claimed once by each side, so a
 //! prompt that was really typed twice is still stored twice.
 
+use std::sync::LazyLock;
+
 use anyhow::Result;
 use rusqlite::{Connection, OptionalExtension, Params, params};
 
+use super::calls::PROMPT_ID;
 use crate::event::{MessageKind, ToolCall};
 use crate::text::fingerprint;
 use crate::time::Time;
 
 /// Equal text is one message if it is of the same turn, or the turn is unknown, or it is close in time.
-const SAME_MESSAGE: &str = "session = ?1 AND content_key = ?2
-    AND (prompt_id IS NULL OR ?3 IS NULL OR prompt_id = ?3 OR abs(time - ?4) < 600000)";
-
-/// A line of another turn, from before the session's first hook, is a fork's copy of its parent's.
-const IS_NO_COPY: &str = "(prompt_id IS NULL OR ?3 IS NULL OR prompt_id = ?3 OR EXISTS (
-    SELECT 1 FROM items AS earlier WHERE earlier.session = ?1 AND earlier.hooked AND earlier.time < ?4 + 5000))";
+static SAME_MESSAGE: LazyLock<String> = LazyLock::new(|| {
+    format!(
+        "session = ?1 AND content_key = ?2 AND (coalesce({PROMPT_ID} = ?3, 1) OR abs(time - ?4) < 600000)"
+    )
+});
 
 const UNCLAIMED: &str = "SELECT id FROM items INDEXED BY items_by_line WHERE line_key IS NULL";
 
@@ -52,8 +54,9 @@ pub(super) fn claim_for_hook(db: &Connection, item: &Identity) -> Result<bool> {
     }
     let sql = format!(
         "SELECT id FROM items INDEXED BY items_not_hooked
-         WHERE hooked = 0 AND tool_use_id IS NULL AND NOT unfinished AND {SAME_MESSAGE}
-         ORDER BY abs(time - ?4) LIMIT 1"
+         WHERE hooked = 0 AND tool_use_id IS NULL AND NOT unfinished AND {}
+         ORDER BY abs(time - ?4) LIMIT 1",
+        *SAME_MESSAGE
     );
     let found =
         first(db, &sql, params![item.session, item.content_key, item.prompt_id, item.time])?;
@@ -90,9 +93,12 @@ pub(super) fn claim_for_transcript(
 
 /// The first row with this content that a hook stored, and that no line has claimed.
 pub(super) fn unclaimed(db: &Connection, item: &Identity) -> Result<Option<i64>> {
+    // A line of another turn, from before the session's first hook, is a fork's copy of its parent's.
     let sql = format!(
-        "{UNCLAIMED} AND {SAME_MESSAGE} AND (tool_use_id IS NULL OR ?5 IS NULL OR tool_use_id = ?5)
-         AND {IS_NO_COPY} ORDER BY id LIMIT 1"
+        "{UNCLAIMED} AND {} AND coalesce(tool_use_id = ?5, 1) AND (coalesce({PROMPT_ID} = ?3, 1) OR EXISTS (
+             SELECT 1 FROM items AS earlier WHERE earlier.session = ?1 AND earlier.hooked AND earlier.time < ?4 + 5000))
+         ORDER BY id LIMIT 1",
+        *SAME_MESSAGE
     );
     first(db, &sql, params![item.session, item.content_key, item.prompt_id, item.time, item.use_id])
 }

@@ -22,7 +22,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result};
 use parking_lot::{Mutex, MutexGuard};
 use rusqlite::config::DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG;
-use rusqlite::{Connection, OpenFlags};
+use rusqlite::{Connection, InterruptHandle, OpenFlags};
 
 use self::error::BUSY;
 pub use self::error::{Unavailable, is_damage, is_unavailable, lasting_trouble};
@@ -68,6 +68,8 @@ pub struct Store {
     bulk_gate: Mutex<()>,
     last_hook: Mutex<Option<Instant>>,
     hooks: AtomicU32,
+    /// Stops the long write that is under way, if it is one that a hook may stop.
+    gives_way: Mutex<Option<InterruptHandle>>,
     log_has_grown: Notifier,
     checkpointing: Mutex<()>,
 }
@@ -91,6 +93,7 @@ impl Store {
             bulk_gate: Mutex::default(),
             last_hook: Mutex::default(),
             hooks: AtomicU32::new(1),
+            gives_way: Mutex::default(),
             log_has_grown: Notifier::default(),
             checkpointing: Mutex::default(),
         }
@@ -142,9 +145,14 @@ impl Store {
 
     fn count_hook(&self) {
         *self.last_hook.lock() = Some(Instant::now());
+        self.give_way();
         if self.hooks.fetch_add(1, Ordering::Relaxed).is_multiple_of(HOOKS_A_CHECKPOINT) {
             self.log_has_grown.notify();
         }
+    }
+
+    fn give_way(&self) {
+        self.gives_way.lock().iter().for_each(InterruptHandle::interrupt);
     }
 
     /// As [`Store::write`], but gives up if the writer is not free within `wait`.
@@ -191,6 +199,7 @@ impl Store {
     /// Waits for the current write, and folds the write-ahead log into the database.
     pub fn close(&self) {
         MutexGuard::leak(self.checkpointing.lock());
+        self.give_way();
         let mut writer = self.writer.lock();
         self.drop_readers();
         if let Some(writer) = writer.take() {

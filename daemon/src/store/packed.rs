@@ -2,31 +2,48 @@
 
 use std::sync::LazyLock;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, anyhow};
 use parking_lot::Mutex;
 use serde::Deserialize;
 use serde_json::Value;
-use zstd::bulk::{Compressor, Decompressor};
+use zstd::zstd_safe::{self, CCtx, DCtx};
 
 /// The compressor is shared, because setting one up takes longer than compressing a typical tool
 /// call.
-static COMPRESSOR: LazyLock<Mutex<Compressor>> =
-    LazyLock::new(|| Mutex::new(Compressor::new(1).expect("the level is valid")));
+static COMPRESSOR: LazyLock<Mutex<CCtx>> = LazyLock::new(Mutex::default);
+static DECOMPRESSOR: LazyLock<Mutex<DCtx>> = LazyLock::new(Mutex::default);
 
-static DECOMPRESSOR: LazyLock<Mutex<Decompressor>> = LazyLock::new(Mutex::default);
-
+const LEVEL: i32 = 1;
 /// Nothing stored is nearly this large, so a frame that claims to be is damaged.
 const MAX_BYTES: u64 = 1 << 30;
 
 pub fn pack(text: &str) -> Result<Vec<u8>> {
-    Ok(COMPRESSOR.lock().compress(text.as_bytes())?)
+    pack_against("", text)
 }
 
 pub fn unpack(packed: &[u8]) -> Result<String> {
-    let size = zstd::zstd_safe::get_frame_content_size(packed).ok().flatten();
+    unpack_against("", packed)
+}
+
+/// What `text` repeats of `known` takes almost no room. Unpacking needs the same `known`.
+pub fn pack_against(known: &str, text: &str) -> Result<Vec<u8>> {
+    let mut packed = Vec::with_capacity(zstd_safe::compress_bound(text.len()));
+    let (known, text) = (known.as_bytes(), text.as_bytes());
+    COMPRESSOR.lock().compress_using_dict(&mut packed, text, known, LEVEL).map_err(failure)?;
+    Ok(packed)
+}
+
+/// It also unpacks text that was packed alone, which refers to nothing.
+pub fn unpack_against(known: &str, packed: &[u8]) -> Result<String> {
+    let size = zstd_safe::get_frame_content_size(packed).ok().flatten();
     let size = size.filter(|size| *size < MAX_BYTES).context("stored text is damaged")?;
-    let bytes = DECOMPRESSOR.lock().decompress(packed, size as usize)?;
-    Ok(String::from_utf8(bytes)?)
+    let (mut text, known) = (Vec::with_capacity(size as usize), known.as_bytes());
+    DECOMPRESSOR.lock().decompress_using_dict(&mut text, packed, known).map_err(failure)?;
+    Ok(String::from_utf8(text)?)
+}
+
+fn failure(code: zstd_safe::ErrorCode) -> anyhow::Error {
+    anyhow!(zstd_safe::get_error_name(code))
 }
 
 pub fn pack_json(value: &Value) -> Result<Vec<u8>> {

@@ -42,12 +42,12 @@ impl Prepared {
     }
 
     /// Builds a new database from the readable rows of `damaged`, and names the tables that lost
-    /// rows. `mend` may replace lost rows that others refer to. Rows that still refer to a lost one
-    /// are dropped.
+    /// rows. `mend` may replace lost rows that others refer to, and drop garbled ones, whose tables it
+    /// names. Rows that still refer to a lost one are dropped.
     pub fn salvaged(
         damaged: &Path,
         database: &Path,
-        mend: fn(&Connection) -> Result<()>,
+        mend: fn(&Connection) -> Result<Vec<String>>,
     ) -> Result<(Prepared, Vec<String>)> {
         ensure!(fs::metadata(damaged)?.is_file(), "it is not a file");
         let scratch = Scratch::beside(database)?;
@@ -59,9 +59,14 @@ impl Prepared {
         let known = Some(migrations::version(&source)?).filter(|version| *version > 0);
         migrations::up_to(&db, known.unwrap_or(migrations::LATEST))?;
         db.pragma_update(None, "foreign_keys", false)?;
-        let incomplete = in_transaction(&db, "BEGIN", |db| salvage::copy_rows(&source, db))?;
+        let mut incomplete = in_transaction(&db, "BEGIN", |db| salvage::copy_rows(&source, db))?;
         migrations::up_to(&db, migrations::LATEST)?;
-        in_transaction(&db, "BEGIN", |db| mend(db).and_then(|()| salvage::drop_orphans(db)))?;
+        in_transaction(&db, "BEGIN", |db| {
+            incomplete.extend(mend(db)?);
+            salvage::drop_orphans(db)
+        })?;
+        incomplete.sort();
+        incomplete.dedup();
         Ok((Prepared { db, scratch }, incomplete))
     }
 

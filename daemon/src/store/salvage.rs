@@ -11,14 +11,12 @@ use anyhow::Result;
 use rusqlite::types::{ToSqlOutput, ValueRef};
 use rusqlite::{Connection, ErrorCode, OpenFlags, Row, Statement, params_from_iter};
 
+use super::copies;
 use super::writer::MAGIC;
-use super::{copies, packed};
 use crate::files::unless_missing;
 
 /// SQLite's default, which we never change.
 const PAGE_BYTES: u16 = 4096;
-/// The tables whose every BLOB is packed text. SQLite cannot tell when that is garbled.
-const PACKED: [&str; 2] = ["items", "outputs"];
 
 /// Opens a copy, with a header that SQLite accepts. The damaged file itself is only read.
 pub(super) fn open_copy(damaged: &Path, copy: &Path) -> Result<Connection> {
@@ -114,7 +112,7 @@ fn copy_table(
                     Ok(Some(row)) => row,
                     end => break end.is_ok(),
                 };
-                is_whole &= copy_row(row, &mut insert, PACKED.contains(&table))?;
+                is_whole &= copy_row(row, &mut insert)?;
                 let rowid: i64 = row.get(shared.len())?;
                 if rowid >= from {
                     (from, skipped) = (rowid, 0);
@@ -135,13 +133,10 @@ fn copy_table(
 }
 
 /// Copies a row, or returns false if it is garbled.
-fn copy_row(row: &Row, insert: &mut Statement, is_packed: bool) -> Result<bool> {
+fn copy_row(row: &Row, insert: &mut Statement) -> Result<bool> {
     let values: Vec<_> = (0..insert.parameter_count()).map(|at| row.get_ref_unwrap(at)).collect();
-    let is_garbled = |value: &ValueRef| match value {
-        ValueRef::Blob(blob) => is_packed && packed::unpack(blob).is_err(),
-        ValueRef::Text(text) => str::from_utf8(text).is_err(),
-        _ => false,
-    };
+    let is_garbled =
+        |value: &ValueRef| matches!(value, ValueRef::Text(text) if str::from_utf8(text).is_err());
     if values.iter().any(is_garbled) {
         return Ok(false);
     }

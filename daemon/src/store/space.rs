@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use rusqlite::config::DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE;
-use rusqlite::{Connection, OpenFlags};
+use rusqlite::{Connection, ErrorCode, OpenFlags};
 
 use super::{PATIENCE, Store, Unavailable, connect};
 
@@ -13,6 +13,18 @@ pub fn used_bytes(db: &Connection) -> Result<u64> {
     let pragma = |sql| db.prepare_cached(sql)?.query_row([], |row| row.get::<_, i64>(0));
     let pages = pragma("PRAGMA page_count")? - pragma("PRAGMA freelist_count")?;
     Ok((pages * pragma("PRAGMA page_size")?) as u64)
+}
+
+fn vacuum(db: &Connection) -> Result<()> {
+    // The copy is as large as the database, so it must not be made in memory.
+    let rewritten = db.execute_batch("PRAGMA temp_store = FILE; VACUUM");
+    db.pragma_update(None, "temp_store", "MEMORY")?;
+    Ok(rewritten?)
+}
+
+fn is_interruption(error: &anyhow::Error) -> bool {
+    let code = error.downcast_ref().and_then(rusqlite::Error::sqlite_error_code);
+    code == Some(ErrorCode::OperationInterrupted)
 }
 
 impl Store {
@@ -32,13 +44,29 @@ impl Store {
     /// Writes the whole file anew, and events are spooled meanwhile. `secure_delete` is not enough,
     /// because SQLite leaves copies of moved rows in the gaps of its pages.
     pub fn rewrite(&self) -> Result<()> {
-        self.with_writer(PATIENCE, |db| {
-            // The copy is as large as the database, so it must not be made in memory.
-            let rewritten = db.execute_batch("PRAGMA temp_store = FILE; VACUUM");
-            db.pragma_update(None, "temp_store", "MEMORY")?;
-            Ok(rewritten?)
-        })?;
+        self.with_writer(PATIENCE, vacuum)?;
         self.empty_log()
+    }
+
+    /// As [`Store::rewrite`], but it gives way to hooks, and never fills the disk. Returns false if it
+    /// must be tried again later.
+    pub fn rewrite_between_hooks(&self) -> Result<bool> {
+        let disk = rustix::fs::statvfs(&self.path)?;
+        let is_done = self.with_writer(PATIENCE, |db| {
+            // SQLite makes a temporary copy, and then writes that to the log.
+            let has_room = disk.f_bavail * disk.f_frsize > 3 * used_bytes(db)?;
+            *self.gives_way.lock() = Some(db.get_interrupt_handle());
+            let rewritten = (has_room && !self.hooks_are_likely()).then(|| vacuum(db));
+            *self.gives_way.lock() = None;
+            match rewritten {
+                Some(Err(error)) if !is_interruption(&error) => Err(error),
+                rewritten => Ok(matches!(rewritten, Some(Ok(())))),
+            }
+        })?;
+        if is_done {
+            self.empty_log()?;
+        }
+        Ok(is_done)
     }
 
     /// Folds the write-ahead log into the database, which is when both reach the disk. It has a
@@ -80,5 +108,37 @@ impl Store {
             std::thread::sleep(Duration::from_millis(200));
         }
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::atomic::{AtomicBool, Ordering};
+
+    use super::*;
+
+    #[test]
+    fn a_rewrite_that_is_under_way_gives_way_and_loses_nothing() {
+        let folder = tempfile::tempdir().unwrap();
+        let store = Store::new(&folder.path().join("db"), |_, _| Ok(()));
+        let fill = "CREATE TABLE ballast AS WITH RECURSIVE n (i) AS
+                    (VALUES (1) UNION ALL SELECT i + 1 FROM n WHERE i < 2000) SELECT randomblob(2000) FROM n";
+        store.write(|db| Ok(db.execute_batch(fill)?)).unwrap();
+        let is_over = AtomicBool::new(false);
+        let gave_way = std::thread::scope(|scope| {
+            scope.spawn(|| {
+                while !is_over.load(Ordering::Relaxed) {
+                    store.give_way();
+                }
+            });
+            // On a busy machine, a rewrite can end before that thread has run.
+            let gave_way = (0..100).any(|_| matches!(store.rewrite_between_hooks(), Ok(false)));
+            is_over.store(true, Ordering::Relaxed);
+            gave_way
+        });
+        assert!(gave_way && store.rewrite_between_hooks().unwrap());
+        let count =
+            |db: &Connection| Ok(db.query_row("SELECT count(*) FROM ballast", [], |it| it.get(0))?);
+        assert_eq!(store.write::<i64>(count).unwrap(), 2000);
     }
 }

@@ -2,11 +2,11 @@
 
 use anyhow::Result;
 use rusqlite::Row;
-use serde_json::Value;
 
 use super::words;
 use crate::event::RawCall;
-use crate::store::packed::{unpack, unpack_json};
+use crate::record::calls;
+use crate::store::packed::unpack;
 use crate::text::{fingerprint, printable};
 use crate::time::Time;
 
@@ -74,15 +74,13 @@ pub(super) struct Text {
 impl Text {
     /// Reads the text from a row of [`SELECT`].
     pub(super) fn read(row: &Row) -> Result<Text> {
-        let packed = |column: usize| anyhow::Ok(row.get_ref(column)?.as_blob_or_null()?);
         // pitcrew's own words repeat in every session, and would crowd out the real ones.
         if row.get_ref(11)?.as_str()? == "injected" {
             return Ok(Text::default());
-        } else if let Some(message) = packed(2)? {
+        } else if let Some(message) = row.get_ref(2)?.as_blob_or_null()? {
             return Ok(Text { said: plain(unpack(message)?), ..Text::default() });
         }
-        let json = |column| packed(column)?.map_or(Ok(Value::Null), unpack_json);
-        let (input, output) = (json(3)?, json(4)?);
+        let (input, output) = calls::input_and_output(row)?;
         let call = RawCall {
             agent: row.get(6)?,
             tool: row.get_ref(5)?.as_str()?,

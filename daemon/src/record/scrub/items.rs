@@ -7,10 +7,11 @@ use serde_json::Value;
 use super::Scrub;
 use crate::event::{MessageKind, ToolCall};
 use crate::privacy;
+use crate::record::calls::PackedCall;
 use crate::record::items::{self, Item};
 use crate::record::{reconcile, revise, sessions, verdicts};
 use crate::store::Store;
-use crate::store::packed::{pack, pack_json, unpack};
+use crate::store::packed::{pack, unpack};
 
 /// How many items one snapshot reads. A long snapshot keeps the write-ahead log from being emptied.
 const READ_BATCH: usize = 500;
@@ -156,13 +157,12 @@ fn write(db: &Connection, Change { id, session, content }: &Change) -> Result<()
             }
         }
         Content::Call(call) => {
-            let (input, key) = (pack_json(&call.input)?, reconcile::call_key(call));
+            let (packed, key) = (PackedCall::of(call)?, reconcile::call_key(call));
             db.prepare_cached(
                 "UPDATE items SET tool = ?, file_path = ?, input = ?, content_key = ? WHERE id = ?",
             )?
-            .execute(params![call.name, call.file_path, input, key, id])?;
-            db.prepare_cached("UPDATE outputs SET output = ? WHERE item = ?")?
-                .execute(params![pack_json(&call.output)?, id])?;
+            .execute(params![call.name, call.file_path, packed.input, key, id])?;
+            packed.replace_output(db, *id)?;
         }
     }
     Ok(())
