@@ -16,7 +16,7 @@ if [ -n "${PITCREW_BENCH_BASELINE:-}" ]; then
 fi
 cd "$repository"
 
-[ "$*" != all ] || set -- hooks agents machines spool start answers checkpoints idle load growth guard guard-large history recall usage peers session
+[ "$*" != all ] || set -- hooks floor agents machines spool start answers checkpoints idle load growth guard guard-large history recall usage peers session
 release=$target_dir/release
 
 # As scripts/install.sh links it.

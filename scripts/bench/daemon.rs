@@ -15,6 +15,7 @@ use crate::report::Figure;
 use crate::sandbox::{HOOK, Sandbox};
 use crate::timing::time;
 
+pub const BARE_INSERT: &str = "INSERT INTO events (payload) VALUES (?)";
 const CALLERS: usize = 16;
 const EVENTS: usize = 100_000;
 /// The sides take turns, so that a change in load falls on all alike.
@@ -58,13 +59,19 @@ fn switches(pid: i32) -> Result<usize> {
     Ok(fs::read_dir(format!("/proc/{pid}/task"))?.flatten().filter_map(of_thread).sum())
 }
 
-pub fn load(sandbox: &Sandbox) -> Result<Vec<Figure>> {
+/// A table with no index, in a database with the daemon's two settings.
+pub fn bare_database(sandbox: &Sandbox) -> Result<Connection> {
     let bare = Connection::open(sandbox.project().join("bare.db"))?;
     bare.execute_batch(
         "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;
          CREATE TABLE events (id INTEGER PRIMARY KEY, payload TEXT NOT NULL)",
     )?;
-    let mut insert = bare.prepare("INSERT INTO events (payload) VALUES (?)")?;
+    Ok(bare)
+}
+
+pub fn load(sandbox: &Sandbox) -> Result<Vec<Figure>> {
+    let bare = bare_database(sandbox)?;
+    let mut insert = bare.prepare(BARE_INSERT)?;
     let baseline = Sandbox::baseline()?;
     let [mut ours, mut of_baseline, mut of_sqlite] = [Duration::ZERO; 3];
     for turn in 0..TURNS {

@@ -1,7 +1,11 @@
 //! What a hook costs: with the daemon there, gone, and yet to be started.
 
+use std::io::{Read, Write};
+use std::os::unix::net::UnixListener;
+
 use anyhow::{Result, ensure};
 
+use crate::daemon::{BARE_INSERT, bare_database};
 use crate::events::{self, KINDS, SESSION};
 use crate::report::Figure;
 use crate::sandbox::{HOOK, Sandbox};
@@ -39,6 +43,33 @@ pub fn live(sandbox: &Sandbox) -> Result<Vec<Figure>> {
         figures.extend(against_baseline(&Sandbox::start()?, &baseline)?);
     }
     Ok(figures)
+}
+
+/// The least that a hook can cost if it waits for a commit: the daemon's place is taken by a thread that
+/// inserts the request into bare SQLite, and answers.
+pub fn floor(sandbox: &Sandbox) -> Result<Vec<Figure>> {
+    sandbox.ask(&["daemon", "stop"])?;
+    let (listener, db) = (UnixListener::bind(sandbox.paths().socket()?)?, bare_database(sandbox)?);
+    let clients = clients();
+    let requests = ROUNDS * clients.len();
+    let server = std::thread::spawn(move || -> Result<()> {
+        let (mut insert, mut buffer) = (db.prepare(BARE_INSERT)?, [0; 16 << 10]);
+        for stream in listener.incoming().take(requests) {
+            let mut stream = stream?;
+            let length = stream.read(&mut buffer)?;
+            ensure!(buffer[..length].ends_with(b"}"), "a request came in parts");
+            insert.execute([str::from_utf8(&buffer[..length])?])?;
+            stream.write_all(b"HTTP/1.1 200 OK\r\nContent-Length: 2\r\n\r\n{}")?;
+        }
+        Ok(())
+    });
+    let payloads: Vec<_> = (0..ROUNDS).map(|it| events::tool(sandbox, it)).collect();
+    let mut figures = Vec::new();
+    for (linking, client, _) in clients {
+        let [hook, cat] = against_cat(sandbox, &client, &payloads)?;
+        figures.push(hook.against(&cat, format!("tool, {linking}, median"), 50));
+    }
+    server.join().expect("it does not panic").map(|()| figures)
 }
 
 /// Both sandboxes are new, so that the two databases grow alike. A `cat` follows each hook, so that

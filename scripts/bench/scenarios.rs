@@ -13,6 +13,7 @@ type Scenario = fn(&Sandbox) -> Result<Vec<Figure>>;
 
 pub const ALL: &[(&str, Scenario)] = &[
     ("hooks", hooks::live),
+    ("floor", hooks::floor),
     ("agents", agents::run),
     ("machines", machines::run),
     ("spool", hooks::spooling),
