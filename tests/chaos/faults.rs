@@ -26,7 +26,7 @@ pub enum Fault {
 pub type Cure<'a> = Box<dyn FnOnce() + 'a>;
 
 /// A disk with more room than this is not one that was made to be filled.
-const MAX_BALLAST: usize = 1 << 30;
+const MAX_BALLAST: usize = 8 << 30;
 
 impl Fault {
     pub fn possible() -> impl Iterator<Item = Fault> + Clone {
