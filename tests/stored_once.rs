@@ -128,6 +128,23 @@ fn a_turns_calls_share_its_id_and_folder_which_go_with_the_last_of_them() {
     assert_eq!(home.items("/api/observations")[0]["cwd"], folders[0]);
 }
 
+#[test]
+fn forget_takes_the_folder_of_a_call_that_was_pruned_before() {
+    let home = Home::started();
+    home.post_event(&bash("s", "ls", "").with(json!({"cwd": "/home/dev/shop"})));
+    home.post_event(&bash("s", "ls", "").with(json!({"cwd": "/home/dev/shop/medlar"})));
+    for seed in 0..60 {
+        home.post_event(
+            &bash("s", &noise(seed, 50_000), "").with(json!({"cwd": "/home/dev/shop"})),
+        );
+    }
+    home.write_config("retention.max_size = '1 MB'");
+    home.pitcrew(&["prune", "--yes"]).ok();
+    assert!(number(&home, "SELECT min(id) FROM items") > 2);
+    home.pitcrew(&["forget", "--matching", "medlar", "--yes"]).ok();
+    assert_eq!(home.files_holding("medlar"), NOWHERE);
+}
+
 /// A stopped home with 600 calls as an older version stored them, and no job yet.
 fn older_record() -> Home {
     let home = Home::started();

@@ -95,5 +95,6 @@ pub(super) fn rewrite_now(store: &Store) -> Result<()> {
 
 fn rewrite(store: &Store) -> Result<()> {
     features::ALL.iter().try_for_each(|feature| (feature.after_forget)(store))?;
+    store.write(crate::record::calls::drop_unused_places)?;
     store.rewrite()
 }

@@ -126,13 +126,11 @@ pub(super) fn place(
     Ok(db.prepare_cached(sql)?.insert(values)?)
 }
 
-pub(super) fn drop_unused_places(db: &Connection, session: i64) -> Result<()> {
-    db.prepare_cached(
-        "DELETE FROM call_places WHERE session = ?1
-         AND id NOT IN (SELECT place FROM items WHERE session = ?1 AND place IS NOT NULL)",
-    )?
-    .execute([session])?;
-    Ok(())
+/// Deletes the places whose calls are all gone, however they went. It reads every item.
+pub(crate) fn drop_unused_places(db: &Connection) -> Result<()> {
+    Ok(db.execute_batch(
+        "DELETE FROM call_places WHERE id NOT IN (SELECT place FROM items WHERE place IS NOT NULL)",
+    )?)
 }
 
 /// Stores in today's form the next few calls that an older version stored, after the item with this

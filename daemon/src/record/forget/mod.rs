@@ -16,7 +16,7 @@ pub(crate) use self::lock::{Lock, Ticket};
 pub(crate) use self::phrase::Phrase;
 pub(crate) use self::selection::{Found, Selection};
 use super::tombstones::{self, Scope};
-use super::{calls, copied, items, lookup, sessions, state};
+use super::{copied, items, lookup, sessions, state};
 use crate::store::Store;
 use crate::time::Time;
 
@@ -68,9 +68,6 @@ pub(crate) fn remove(store: &Store, selection: &Selection, found: &Found, now: T
             titled.dedup();
             titled.into_iter().try_for_each(|session| sessions::retitle(db, session))
         })?;
-    }
-    for row in found.partly.keys() {
-        store.write(|db| calls::drop_unused_places(db, *row))?;
     }
     for batch in Vec::from_iter(&found.whole).chunks(BATCH) {
         store.write(|db| {
