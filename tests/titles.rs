@@ -140,3 +140,24 @@ fn setup_adds_both_on_request_and_uninstall_puts_back_what_was_there() {
         assert!(!titles_are_on());
     }
 }
+
+#[test]
+fn a_read_that_the_turns_end_overtook_changes_neither_state_nor_title() {
+    let home = Home::started();
+    home.write_config("inbox.titles = true");
+    let state = || home.get("/api/sessions")["items"][0]["state"].take();
+    let read_at = |seconds| {
+        let read = tool("s", "Read", json!({"file_path": "/a/main.rs"}), json!({}));
+        home.post_event(&read.with(json!({"pitcrew": {"is_async": true}})).at(seconds))
+    };
+    home.post_event(&prompt("s", "go").at(0.0));
+    let done = home.post_event(&stop("s", "Read it.").at(1.0));
+    assert_eq!((title(&read_at(1.1)), state()), (title(&done), json!("done")));
+    // Another hook has made the turn go on.
+    assert_eq!(
+        (title(&read_at(9.0)), state()),
+        (Some("Claude: Read main.rs • shop"), json!("working"))
+    );
+    home.post_event(&end("s").at(10.0));
+    assert_eq!((title(&read_at(10.1)), state()), (None, json!("ended")));
+}

@@ -61,8 +61,12 @@ fn on_event(context: &Context, output: &mut Output) -> Result<()> {
             | Kind::Notification { .. },
             Some(wait),
         ) => waiting(wait),
-        // The result of a call that an interrupt cut off.
-        (Kind::Tool(_), None) if context.transition.after.summary() == State::Done => return Ok(()),
+        // The result of a call that an interrupt cut off, or that the session's end overtook.
+        (Kind::Tool(_), None)
+            if matches!(context.transition.after.summary(), State::Done | State::Ended) =>
+        {
+            return Ok(());
+        }
         (Kind::Tool(call), None) if context.privacy.stores_text() => {
             show_activity(context, call, label, output);
             return Ok(());

@@ -54,6 +54,8 @@ pub(crate) enum HookKind {
         is_recorded: bool,
         /// Whether it shows that the turn goes on.
         is_work: bool,
+        /// Whether the agent went on without waiting for this hook.
+        may_be_late: bool,
     },
     /// The main thread or a subagent has stopped.
     Stop {
@@ -100,11 +102,15 @@ fn kind(event: &Event, shows_text: bool, by_person: bool) -> HookKind {
                 calls: calls.collect(),
                 is_recorded: shows_text,
                 is_work: !outlives_turn,
+                may_be_late: event.is_async,
             }
         }
-        Kind::BeforeCall { .. } if outlives_turn => {
-            HookKind::Result { calls: Vec::new(), is_recorded: true, is_work: true }
-        }
+        Kind::BeforeCall { .. } if outlives_turn => HookKind::Result {
+            calls: Vec::new(),
+            is_recorded: true,
+            is_work: true,
+            may_be_late: false,
+        },
         Kind::Request(call) if shows_text => HookKind::Request {
             call: call.fingerprints[0],
             command: call.action().command().map(|it| one_line(it, LINE_CHARS)),
@@ -124,9 +130,12 @@ fn kind(event: &Event, shows_text: bool, by_person: bool) -> HookKind {
                 let text = text.unwrap_or("needs your input".into());
                 HookKind::Request { call: ANY_MCP_CALL, command: None, text, asked: None }
             }
-            About::InputGiven => {
-                HookKind::Result { calls: vec![ANY_MCP_CALL], is_recorded: true, is_work: true }
-            }
+            About::InputGiven => HookKind::Result {
+                calls: vec![ANY_MCP_CALL],
+                is_recorded: true,
+                is_work: true,
+                may_be_late: false,
+            },
             About::Other => HookKind::Other,
         },
         &Kind::Stop { failed, awaits_subagents, running_shells, ref reply, .. } => {

@@ -14,7 +14,8 @@ const MAX_BLOCKS: usize = 32;
 /// An agent reminds of a dialog some seconds after opening it. A reminder that comes this soon after
 /// a dialog that we know of is about that one.
 const REMINDS_WITHIN: Duration = Duration::from_secs(15);
-/// The calls that an interrupt cuts off report within this time, and do not mean that work goes on.
+/// The calls that an interrupt cuts off, and the hooks that a turn did not wait for, report within this
+/// time. They do not mean that work goes on.
 const CUT_OFF_WITHIN: Duration = Duration::from_secs(3);
 
 /// Most urgent first.
@@ -159,7 +160,10 @@ impl Turn {
 
     fn follow_in_one_terminal(&mut self, HookSign { time, subagent, pid, kind, .. }: HookSign) {
         match kind {
-            HookKind::Result { calls, is_recorded, is_work } => {
+            HookKind::Result { calls, is_recorded, is_work, may_be_late } => {
+                let just_ended = |it: &Wait| time.since(it.time) < CUT_OFF_WITHIN;
+                let is_work =
+                    is_work && !(may_be_late && self.outcome.as_ref().is_some_and(just_ended));
                 for call in calls.iter().filter(|_| !is_recorded) {
                     self.remember_end(subagent.clone(), Some(*call), time);
                 }
