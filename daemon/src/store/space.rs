@@ -1,5 +1,6 @@
 //! Giving disk space back, and making sure that deleted text is gone from the files.
 
+use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
@@ -20,6 +21,17 @@ fn vacuum(db: &Connection) -> Result<()> {
     let rewritten = db.execute_batch("PRAGMA temp_store = FILE; VACUUM");
     db.pragma_update(None, "temp_store", "MEMORY")?;
     Ok(rewritten?)
+}
+
+fn free_bytes(path: &Path) -> Result<u64> {
+    Ok(rustix::fs::statvfs(path).map(|disk| disk.f_bavail * disk.f_frsize)?)
+}
+
+/// Where SQLite keeps the copy that `VACUUM` makes.
+fn temporary_folder() -> PathBuf {
+    let named = ["SQLITE_TMPDIR", "TMPDIR"].into_iter().filter_map(std::env::var_os);
+    let mut folders = named.chain(["/var/tmp".into()]).map(PathBuf::from);
+    folders.find(|it| it.is_dir()).unwrap_or("/tmp".into())
 }
 
 fn is_interruption(error: &anyhow::Error) -> bool {
@@ -48,13 +60,13 @@ impl Store {
         self.empty_log()
     }
 
-    /// As [`Store::rewrite`], but it gives way to hooks, and never fills the disk. Returns false if it
-    /// must be tried again later.
+    /// As [`Store::rewrite`], but it never fills a disk, and gives way to hooks until SQLite begins to
+    /// write its copy back. Returns false if it must be tried again later.
     pub fn rewrite_between_hooks(&self) -> Result<bool> {
-        let disk = rustix::fs::statvfs(&self.path)?;
+        let free = free_bytes(&self.path)?.min(free_bytes(&temporary_folder())?);
         let is_done = self.with_writer(PATIENCE, |db| {
             // SQLite makes a temporary copy, and then writes that to the log.
-            let has_room = disk.f_bavail * disk.f_frsize > 3 * used_bytes(db)?;
+            let has_room = free > 3 * used_bytes(db)?;
             *self.gives_way.lock() = Some(db.get_interrupt_handle());
             let rewritten = (has_room && !self.hooks_are_likely()).then(|| vacuum(db));
             *self.gives_way.lock() = None;
