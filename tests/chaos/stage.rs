@@ -13,7 +13,7 @@ use super::faults::Fault;
 use super::plan::{self, Settings};
 use super::traffic::{self, SESSIONS, Sent};
 use crate::harness::install::Install;
-use crate::harness::{Home, run};
+use crate::harness::{Home, eventually, run};
 
 const PROJECT: &str = "shop";
 /// All that is off by default. Each server takes requests and answers none.
@@ -102,7 +102,13 @@ impl Stage {
             (sessions.into_iter().flat_map(|it| it.join().unwrap()).collect(), faults)
         });
         self.start_daemon();
-        self.home.settle();
+        // After a long run, this can take longer than one wait allows.
+        let mut left = self.home.spooled();
+        while left > 0 {
+            left = eventually("the spool shrinks", || {
+                Some(self.home.spooled()).filter(|it| *it < left)
+            });
+        }
         History { sent, faults, starts_by_hand: self.starts_by_hand.load(SeqCst) }
     }
 
@@ -124,6 +130,7 @@ impl Stage {
             }
             advance_to(round.heal_at);
             cures.into_iter().rev().for_each(|cure| cure());
+            println!("{} events sent, {} in the spool", round.heal_at, self.home.spooled());
         }
         advance_to(self.settings.events);
         struck
