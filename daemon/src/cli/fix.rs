@@ -94,7 +94,7 @@ fn print(failure: &Failure, fix: &Fix, is_latest: bool, full: bool, width: usize
     let likeness = match (is_latest, failure.same) {
         (true, _) => "This very failure",
         (_, true) => "The same error",
-        _ => "A like error",
+        _ => "A similar error",
     };
     outln!(
         "\n{BOLD}{likeness}{BOLD:#}  {CYAN}{}{CYAN:#}  {DIM}{}{DIM:#}  {}",

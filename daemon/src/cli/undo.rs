@@ -85,7 +85,7 @@ pub(super) fn run(paths: &Paths, args: &Args, json: bool) -> Result<()> {
     }
     if snapshot.silent {
         print_offer(
-            "The last one with a question",
+            "The last snapshot before a command that the guard asked about",
             older.find(|it| !it.silent && it.cause != "undo"),
         );
     }

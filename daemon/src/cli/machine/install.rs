@@ -53,7 +53,7 @@ pub(super) fn find(name: &str, prefix: &[String]) -> Option<Result<String>> {
         "Install"
     };
     let advice = anyhow!(
-        "pitcrew is not installed on {name} ({}). {copy} it there as you did here, with scripts/install.sh from its source.",
+        "pitcrew is not installed on {name} ({}). {copy} it there as you did here.",
         there.platform
     );
     Some(there.program.ok_or(advice).and_then(plain))
