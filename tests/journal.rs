@@ -113,6 +113,23 @@ fn each_line_is_written_once_and_whole_whatever_a_crash_left() {
 }
 
 #[test]
+fn equal_lines_are_counted_across_the_batches_of_a_long_backlog() {
+    let home = Home::started();
+    for _ in 0..250 {
+        home.post_event(&at(bash("s", "same", ""), "2026-01-05T10:00:00Z"));
+    }
+    let file = only(&home, ".jsonl");
+    home.pitcrew(&["daemon", "stop"]).ok();
+    let whole = read(&file);
+    fs::write(&file, &whole[..whole.len() / 250 * 130 + 20]).unwrap();
+    home.sql(
+        "UPDATE journal_lines SET written = 0;
+         INSERT INTO jobs (kind, subject, state, due_at, changed_at) VALUES ('journal', '', 'running', 0, 0)",
+    );
+    assert_eq!(commands(&home), ["same"; 250]);
+}
+
+#[test]
 fn what_happened_while_a_kind_was_off_and_what_was_imported_stay_out() {
     let home = Home::started();
     home.post_event(&bash("s", "before", "").at(1.0));

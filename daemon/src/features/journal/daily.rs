@@ -62,17 +62,19 @@ pub(super) fn read(path: &Path, mut visit: impl FnMut(&[u8])) -> io::Result<()> 
 
 /// Removes the file's last line if it is only the start of one of `lines`, as a crash can leave it.
 pub(super) fn mend(path: &Path, lines: &[&str]) -> io::Result<()> {
-    let mut last = Vec::new();
-    read(path, |line| line.clone_into(&mut last))?;
-    let is_torn = |line: &&str| line.len() > last.len() && line.as_bytes().starts_with(&last);
+    let Some(file) = open(path)? else { return Ok(()) };
+    let (length, longest) = (file.metadata()?.len(), lines.iter().map(|it| it.len()).max());
+    let start = length.saturating_sub(longest.unwrap_or(0) as u64);
+    let mut end = vec![0; (length - start) as usize];
+    file.read_exact_at(&mut end, start)?;
+    let last = end.rsplit(|byte| *byte == b'\n').next().unwrap_or_default();
+    let is_torn = |line: &&str| line.len() > last.len() && line.as_bytes().starts_with(last);
     if last.is_empty() || !lines.iter().any(is_torn) {
         return Ok(());
     }
-    let file = File::options().read(true).write(true).open(path)?;
-    let start = file.metadata()?.len().saturating_sub(last.len() as u64);
-    let mut end = vec![0; last.len()];
-    file.read_exact_at(&mut end, start)?;
-    if end == last { file.set_len(start) } else { Ok(()) }
+    let file = File::options().write(true).open(path)?;
+    // Another program may have appended meanwhile.
+    if file.metadata()?.len() == length { file.set_len(length - last.len() as u64) } else { Ok(()) }
 }
 
 /// Replaces the file in one step, with each line as `fate` decides. All other bytes stay.

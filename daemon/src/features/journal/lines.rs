@@ -38,6 +38,9 @@ struct Line {
     tried: Option<(String, i64)>,
 }
 
+/// For each file that a run has read, the counts of [`unclaimed_lines`]. A file is read only once in a run.
+type Unclaimed = HashMap<String, HashMap<i64, i64>>;
+
 pub(super) fn is_journaled(agent: Agent, tool: &str) -> bool {
     agent.facts().journaled_tools.contains(&tool)
 }
@@ -105,7 +108,7 @@ fn catch_up(run: &Run) -> Result<()> {
         run.check_time()?;
     }
     // One file that cannot be written must not hold up the lines of the others.
-    let (mut after, mut trouble) = (0, Ok(()));
+    let (mut after, mut trouble, mut unclaimed) = (0, Ok(()), Unclaimed::new());
     loop {
         let _no_forgetting = Lock::take();
         let due = run.resources.store.read(|db| due(db, &run.resources, after))?;
@@ -114,7 +117,7 @@ fn catch_up(run: &Run) -> Result<()> {
             return trouble;
         };
         after = *last;
-        trouble = trouble.and(write(&run.resources, due));
+        trouble = trouble.and(write(&run.resources, due, &mut unclaimed));
         run.check_time()?;
     }
 }
@@ -160,11 +163,15 @@ fn due(db: &Connection, resources: &Resources, after: i64) -> Result<Vec<(i64, O
     rows.collect()
 }
 
-fn write(resources: &Resources, due: Vec<(i64, Option<Line>)>) -> Result<()> {
+fn write(
+    resources: &Resources,
+    due: Vec<(i64, Option<Line>)>,
+    unclaimed: &mut Unclaimed,
+) -> Result<()> {
     let store = &resources.store;
     let mut done: Vec<i64> = due.iter().filter(|it| it.1.is_none()).map(|it| it.0).collect();
     let lines: Vec<Line> = due.into_iter().filter_map(|it| it.1).collect();
-    let arrived = store.read(|db| arrived(db, &lines))?;
+    let arrived = store.read(|db| arrived(db, &lines, unclaimed))?;
     let mut by_file = BTreeMap::<&Path, Vec<&Line>>::new();
     for line in lines.iter().filter(|line| !arrived.contains(&line.id)) {
         by_file.entry(&line.path).or_default().push(line);
@@ -203,8 +210,7 @@ fn announce(db: &Connection, line: &Line) -> Result<()> {
 }
 
 /// Returns the lines that are in their files already. Equal lines are counted, since two may be due.
-fn arrived(db: &Connection, lines: &[Line]) -> Result<Vec<i64>> {
-    let mut unclaimed = HashMap::<String, HashMap<i64, i64>>::new();
+fn arrived(db: &Connection, lines: &[Line], unclaimed: &mut Unclaimed) -> Result<Vec<i64>> {
     let mut arrived = Vec::new();
     for line in lines {
         let (path, hash) = match &line.tried {
@@ -238,5 +244,5 @@ fn unclaimed_lines(db: &Connection, path: &str) -> Result<HashMap<i64, i64>> {
             *counts.entry(hash?).or_default() -= 1;
         }
     }
-    Ok(counts)
+    Ok(counts.into_iter().filter(|(_, count)| *count > 0).collect())
 }
