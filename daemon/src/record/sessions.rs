@@ -229,6 +229,12 @@ pub(crate) fn live(db: &Connection) -> Result<Vec<Session>> {
     select.query_and_then([], read)?.collect()
 }
 
+/// Whether a session other than this one is open in a terminal.
+pub(crate) fn has_company(db: &Connection, id: &str) -> Result<bool> {
+    let sql = "SELECT 1 FROM sessions WHERE ended_at IS NULL AND NOT headless AND host_id != ?";
+    Ok(db.prepare_cached(sql)?.exists([id])?)
+}
+
 pub(crate) fn running(db: &Connection) -> Result<Vec<Running>> {
     let mut select = db.prepare_cached(
         "SELECT id, state, headless, project, agent, host_id, host_pid, transcript_path

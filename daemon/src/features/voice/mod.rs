@@ -217,7 +217,7 @@ fn label(
     transition: &Transition,
     project: &str,
 ) -> Result<Option<String>> {
-    let has_company = sessions::live(db)?.iter().any(|other| !other.headless && other.id != id);
+    let has_company = sessions::has_company(db, id)?;
     let label = labels::of(db, transition.session, project)?;
     Ok(has_company.then(|| wording::name(&label)).filter(|name| !name.is_empty()))
 }
