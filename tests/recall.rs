@@ -72,6 +72,21 @@ fn the_hand_off_keeps_every_part_within_its_limit() {
 }
 
 #[test]
+fn the_hand_off_of_a_long_session_has_its_task_and_its_latest_work() {
+    let home = Home::started();
+    home.post_event(&prompt("s", "Fix the cart").at(0.0));
+    home.post_event(&edit("s", "src/old.rs").at(1.0));
+    home.post_event(&edit("s", "src/new.rs").at(2.0));
+    home.sql(
+        "WITH RECURSIVE n (i) AS (VALUES (1) UNION ALL SELECT i + 1 FROM n WHERE i < 4999)
+         INSERT INTO items (session, time, kind, tool, tool_type)
+         SELECT session, time + i, 'tool', 'Glob', 'file_read' FROM n, items WHERE id = 3",
+    );
+    let text = context(&home, &compacted("s").at(60.0));
+    assert!(text.contains("Task: Fix the cart\nFiles changed: src/new.rs\n"), "{text}");
+}
+
+#[test]
 fn the_setting_says_which_starts_get_a_hand_off() {
     for (setting, new, compaction) in
         [("off", false, false), ("compact", false, true), ("always", true, true)]

@@ -36,6 +36,29 @@ pub(crate) enum Order {
     NewestFirst,
 }
 
+/// A session's items from a time on. A session's row stands for all of them.
+#[derive(Clone, Copy)]
+pub(crate) struct Span {
+    session: i64,
+    since: Time,
+}
+
+impl From<i64> for Span {
+    fn from(session: i64) -> Span {
+        Span { session, since: Time(i64::MIN) }
+    }
+}
+
+impl Span {
+    pub(crate) fn latest(db: &Connection, session: i64, items: u32) -> Result<Span> {
+        let mut find = db.prepare_cached(
+            "SELECT time FROM items WHERE session = ? ORDER BY time DESC LIMIT 1 OFFSET ? - 1",
+        )?;
+        let since = find.query_row(params![session, items], |row| row.get(0)).optional()?;
+        Ok(since.map_or(session.into(), |since| Span { session, since }))
+    }
+}
+
 /// A tool call that a hook delivered, without its text.
 pub(crate) struct Delivered {
     pub item: i64,
@@ -49,7 +72,7 @@ const SUCCEEDED: &str = "NOT failed AND outcome IS NULL";
 /// Shows items to `visit` until it has seen enough. Only those are unpacked.
 pub(crate) fn scan(
     db: &Connection,
-    session: i64,
+    span: impl Into<Span>,
     which: Which,
     order: Order,
     mut visit: impl FnMut(Item) -> ControlFlow<()>,
@@ -65,10 +88,11 @@ pub(crate) fn scan(
     };
     let order = if matches!(order, Order::NewestFirst) { "DESC" } else { "ASC" };
     let mut select = db.prepare_cached(&format!(
-        "{} WHERE session = ? AND {filter} ORDER BY items.time {order}, items.id {order}",
+        "{} WHERE session = ? AND items.time >= ? AND {filter} ORDER BY items.time {order}, items.id {order}",
         items::SELECT
     ))?;
-    let mut rows = select.query([session])?;
+    let Span { session, since } = span.into();
+    let mut rows = select.query(params![session, since])?;
     while let Some(row) = rows.next()? {
         if visit(items::item(row)?).is_break() {
             break;
@@ -146,22 +170,25 @@ pub(crate) fn call(db: &Connection, id: i64) -> Result<Option<Box<Observation>>>
 }
 
 /// The files that a session wrote or edited, the latest first.
-pub(crate) fn changed_files(db: &Connection, session: i64) -> Result<Vec<String>> {
+pub(crate) fn changed_files(db: &Connection, span: impl Into<Span>) -> Result<Vec<String>> {
     let mut seen = HashSet::new();
-    let latest_first = edits(db, session)?.into_iter().rev().map(|(_, path)| path);
+    let latest_first = edits(db, span)?.into_iter().rev().map(|(_, path)| path);
     Ok(latest_first.filter(|path| seen.insert(path.clone())).collect())
 }
 
 /// Each change that a session or its subagents made to a file, by an edit or by a command, as the
 /// call's id and the file. The oldest is first.
-pub(crate) fn edits(db: &Connection, session: i64) -> Result<Vec<(i64, String)>> {
+pub(crate) fn edits(db: &Connection, span: impl Into<Span>) -> Result<Vec<(i64, String)>> {
     let mut select = db.prepare_cached(&format!(
         "SELECT id, coalesce(path, file_path) FROM items LEFT JOIN changed_files ON item = id
-         WHERE session = ? AND (path IS NOT NULL OR ({SUCCEEDED} AND NOT unfinished
+         WHERE session = ? AND time >= ? AND (path IS NOT NULL OR ({SUCCEEDED} AND NOT unfinished
              AND file_path IS NOT NULL AND tool_type IN ('file_write', 'file_edit')))
          ORDER BY time, id, path DESC"
     ))?;
-    Ok(select.query_map([session], |row| row.try_into())?.collect::<Result<_, _>>()?)
+    let Span { session, since } = span.into();
+    Ok(select
+        .query_map(params![session, since], |row| row.try_into())?
+        .collect::<Result<_, _>>()?)
 }
 
 /// The row of the project's session that was active last, of those in which anything happened.

@@ -8,10 +8,12 @@ use rusqlite::Connection;
 
 use crate::event::{ActionKind, Agent, TodoChange, Todos};
 use crate::record::items::{Item, Observation};
-use crate::record::lookup::{self, Order, Which};
+use crate::record::lookup::{self, Order, Span, Which};
 use crate::record::sessions::{self, Session};
 use crate::shared::private::is_wholly_private;
 
+/// How many of a session's latest items are searched for files, failures and to-dos. Hooks wait meanwhile.
+const MAX_ITEMS: u32 = 5000;
 /// How many later commands are searched for a run that succeeded. A hook waits meanwhile.
 const MAX_RERUNS: usize = 200;
 
@@ -39,6 +41,7 @@ impl Digest {
         let session = sessions::get(db, row)?;
         let task = request(db, row, session.agent, Order::OldestFirst)?;
         let latest = request(db, row, session.agent, Order::NewestFirst)?;
+        let span = Span::latest(db, row, MAX_ITEMS)?;
         let relative = |file: String| match Path::new(&file).strip_prefix(&session.project) {
             Ok(inside) => inside.to_string_lossy().into_owned(),
             Err(_) => file,
@@ -46,9 +49,9 @@ impl Digest {
         Ok(Digest {
             latest_request: latest.filter(|latest| Some(latest) != task.as_ref()),
             task,
-            files: lookup::changed_files(db, row)?.into_iter().map(relative).collect(),
-            failure: failure(db, row)?,
-            open_todos: open_todos(db, row, session.agent)?,
+            files: lookup::changed_files(db, span)?.into_iter().map(relative).collect(),
+            failure: failure(db, span)?,
+            open_todos: open_todos(db, span, session.agent)?,
             session,
         })
     }
@@ -66,9 +69,9 @@ fn request(db: &Connection, row: i64, agent: Agent, order: Order) -> Result<Opti
     Ok(found)
 }
 
-fn failure(db: &Connection, row: i64) -> Result<Option<Failure>> {
+fn failure(db: &Connection, span: Span) -> Result<Option<Failure>> {
     let mut last: Option<Box<Observation>> = None;
-    lookup::scan(db, row, Which::FailedCommands, Order::NewestFirst, |item| {
+    lookup::scan(db, span, Which::FailedCommands, Order::NewestFirst, |item| {
         if let Item::Tool(call) = item {
             last = Some(call);
         }
@@ -77,7 +80,7 @@ fn failure(db: &Connection, row: i64) -> Result<Option<Failure>> {
     let Some(failed) = last else { return Ok(None) };
     let command = failed.raw().subject();
     let (mut passed_since, mut seen) = (false, 0);
-    lookup::scan(db, row, Which::Commands, Order::NewestFirst, |item| match item {
+    lookup::scan(db, span, Which::Commands, Order::NewestFirst, |item| match item {
         Item::Tool(call) if call.id != failed.id && seen < MAX_RERUNS && !passed_since => {
             seen += 1;
             passed_since = call.raw().subject() == command;
@@ -88,9 +91,9 @@ fn failure(db: &Connection, row: i64) -> Result<Option<Failure>> {
     Ok(Some(Failure { command, output: failed.raw().readable_output(), passed_since }))
 }
 
-fn open_todos(db: &Connection, row: i64, agent: Agent) -> Result<Vec<String>> {
+fn open_todos(db: &Connection, span: Span, agent: Agent) -> Result<Vec<String>> {
     let mut changes = Vec::new();
-    lookup::scan(db, row, Which::Calls(agent.facts().todo_tools), Order::NewestFirst, |item| {
+    lookup::scan(db, span, Which::Calls(agent.facts().todo_tools), Order::NewestFirst, |item| {
         let Item::Tool(call) = item else { return Continue(()) };
         let ActionKind::Todos(change) = call.raw().action().kind else { return Continue(()) };
         let is_whole_list = matches!(change, TodoChange::Replace(_));
