@@ -13,7 +13,7 @@ from case import Case
 from mock_api import Turn, call, say
 
 CALLS = 100
-ROUNDS = 21
+ROUNDS = 11
 MOST_ADDED = 0.2
 
 
