@@ -14,9 +14,12 @@ pub(crate) fn drop_garbled(db: &Connection) -> Result<Vec<String>> {
     let (mut rows, mut items, mut outputs) = (all.query([])?, Vec::<i64>::new(), Vec::new());
     while let Some(row) = rows.next()? {
         let text = row.get_ref("text")?.as_blob_or_null()?;
-        if text.is_some_and(|it| unpack(it).is_err()) || calls::input(row).is_err() {
+        let call_is_garbled = calls::input_and_output(row).is_err();
+        if text.is_some_and(|it| unpack(it).is_err())
+            || (call_is_garbled && calls::input(row).is_err())
+        {
             items.push(row.get("id")?);
-        } else if calls::input_and_output(row).is_err() {
+        } else if call_is_garbled {
             outputs.push(row.get("id")?);
         }
     }
