@@ -1,16 +1,23 @@
-//! Reading and replacing whole files.
+//! Reading and replacing whole files, and the room that is left for them.
 
 use std::fs::{self, File};
 use std::io::{self, ErrorKind, Write};
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 
+use bytesize::ByteSize;
 use tempfile::NamedTempFile;
 
 use crate::shared::paths::create_private_dir;
 
 /// Linux follows at most this many links too.
 const MAX_LINKS: usize = 40;
+
+/// What is free on the disk that holds `path`.
+pub(crate) fn free_space(path: &Path) -> io::Result<ByteSize> {
+    let disk = rustix::fs::statvfs(path)?;
+    Ok(ByteSize(disk.f_bavail.saturating_mul(disk.f_frsize)))
+}
 
 /// The file's text, or `None` if there is no such file.
 pub(crate) fn read(path: &Path) -> io::Result<Option<String>> {

@@ -20,6 +20,7 @@ use utoipa::ToSchema;
 
 use crate::agents::claude::install::ClaudeDir;
 use crate::agents::install::Installer;
+use crate::files::free_space;
 pub(crate) use crate::finding::{Finding, Level};
 use crate::process::output_within;
 use crate::server::App;
@@ -201,11 +202,6 @@ fn judge_space(name: &'static str, free: ByteSize) -> Finding {
         _ if free < LOW_SPACE => Finding::warn(name, detail, fix),
         _ => Finding::ok(name, detail),
     }
-}
-
-fn free_space(folder: &Path) -> io::Result<ByteSize> {
-    let disk = rustix::fs::statvfs(folder)?;
-    Ok(ByteSize(disk.f_bavail.saturating_mul(disk.f_frsize)))
 }
 
 fn git(name: &'static str, _: &App) -> Finding {

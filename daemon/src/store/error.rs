@@ -35,6 +35,10 @@ pub fn lasting_trouble(error: &anyhow::Error) -> Option<String> {
     (!is_busy).then(|| format!("{error:#}"))
 }
 
+pub(super) fn is_interruption(error: &anyhow::Error) -> bool {
+    code(error) == Some(ErrorCode::OperationInterrupted)
+}
+
 fn code(error: &anyhow::Error) -> Option<ErrorCode> {
     error.chain().find_map(|cause| cause.downcast_ref::<rusqlite::Error>()?.sqlite_error_code())
 }

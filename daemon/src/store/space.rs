@@ -1,13 +1,15 @@
 //! Giving disk space back, and making sure that deleted text is gone from the files.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use rusqlite::config::DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE;
-use rusqlite::{Connection, ErrorCode, OpenFlags};
+use rusqlite::{Connection, OpenFlags};
 
+use super::error::is_interruption;
 use super::{PATIENCE, Store, Unavailable, connect};
+use crate::files::free_space;
 
 /// The database's size, less the pages that it has freed.
 pub fn used_bytes(db: &Connection) -> Result<u64> {
@@ -23,20 +25,11 @@ fn vacuum(db: &Connection) -> Result<()> {
     Ok(rewritten?)
 }
 
-fn free_bytes(path: &Path) -> Result<u64> {
-    Ok(rustix::fs::statvfs(path).map(|disk| disk.f_bavail * disk.f_frsize)?)
-}
-
 /// Where SQLite keeps the copy that `VACUUM` makes.
 fn temporary_folder() -> PathBuf {
     let named = ["SQLITE_TMPDIR", "TMPDIR"].into_iter().filter_map(std::env::var_os);
     let mut folders = named.chain(["/var/tmp".into()]).map(PathBuf::from);
     folders.find(|it| it.is_dir()).unwrap_or("/tmp".into())
-}
-
-fn is_interruption(error: &anyhow::Error) -> bool {
-    let code = error.downcast_ref().and_then(rusqlite::Error::sqlite_error_code);
-    code == Some(ErrorCode::OperationInterrupted)
 }
 
 impl Store {
@@ -63,7 +56,7 @@ impl Store {
     /// As [`Store::rewrite`], but it never fills a disk, and gives way to hooks until SQLite begins to
     /// write its copy back. Returns false if it must be tried again later.
     pub fn rewrite_between_hooks(&self) -> Result<bool> {
-        let free = free_bytes(&self.path)?.min(free_bytes(&temporary_folder())?);
+        let free = free_space(&self.path)?.min(free_space(&temporary_folder())?).as_u64();
         let is_done = self.with_writer(PATIENCE, |db| {
             // SQLite makes a temporary copy, and then writes that to the log.
             let has_room = free > 3 * used_bytes(db)?;
